@@ -29,7 +29,7 @@ PEERS ?= openvino ncnn tvm iree
 # The seconds that a peer has to convert or compile one model, tuning aside.
 CONVERT_LIMIT ?= 600
 # TVM is also tuned on these models, with this many trials for each kernel (0 for no tuning).
-TVM_TUNED ?= ^onnx-(squeezenet1_1|mobilenet_v2)$$
+TVM_TUNED ?= ^(onnx-squeezenet1_1|tflite-resnet8)$$
 TVM_TRIALS ?= 64
 
 ZOO_ALL_SETS = $(or $(SETS),main free check extra)
