@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 
 class Graph:
@@ -62,8 +63,17 @@ class Graph:
         return "model.onnx"
 
 
+def specified(g):
+    """By onnx's own evaluator, whose integer products are exact on every CPU."""
+    return ReferenceEvaluator(g.to_onnx()).run(None, g.feed)
+
+
 def run_unoptimised(model, inputs):
-    """By ONNX Runtime, as the file says it. Its integer kernels could otherwise saturate."""
+    """By ONNX Runtime, as the file says it.
+
+    On x86 without VNNI its products of uint8 and int8 can saturate, even with the setting below,
+    so compare those with `specified`.
+    """
     settings = onnxruntime.SessionOptions()
     settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     settings.add_session_config_entry("session.x64quantprecision", "1")

@@ -10,7 +10,7 @@ from checking import compile_model
 from compiling import assert_agree, run_bundle, run_model
 from layer_tables import Table, given, op
 from machines import HEXAGON
-from quantized_graphs import Graph, run_unoptimised
+from quantized_graphs import Graph, specified
 from test_integer_code import models
 from test_quantized_tflite import block, built
 from texts import check_text, normal, save_text
@@ -64,8 +64,7 @@ def test_integer_layers_multiply_in_hvx(optima, device, tmp_path, layer):
         assert not matching(loop, SPILL), "\n".join(loop)
     assert "lanewise" not in text, "the scalar core goes through a vector's lanes"
     assert "mem_noshuf" not in text, "qemu 7.2 can get those packets wrong"
-    expected = run_unoptimised(g.to_onnx().SerializeToString(), inputs)
-    assert_agree(run_model(optima, device, "model.onnx", inputs), expected)
+    assert_agree(run_model(optima, device, "model.onnx", inputs), specified(g))
 
 
 def assert_same_bits(optima, optima_run, device, model, inputs):

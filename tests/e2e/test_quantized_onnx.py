@@ -6,19 +6,22 @@ import onnx
 import pytest
 from checking import write_target
 from compiling import assert_agree, count_layers, emit_graph, run_model
-from onnx.reference import ReferenceEvaluator
 from onnxruntime import quantization
-from quantized_graphs import Graph, built, integer_products, network, run_unoptimised, spelt_out
+from quantized_graphs import (
+    Graph,
+    built,
+    integer_products,
+    network,
+    run_unoptimised,
+    specified,
+    spelt_out,
+)
 
 pytestmark = pytest.mark.portable
 
 
 def ours(optima, optima_run, g, *flags):
     return run_model(optima, optima_run, g.save(optima.folder), list(g.feed.values()), *flags)
-
-
-def specified(g):
-    return ReferenceEvaluator(g.to_onnx()).run(None, g.feed)
 
 
 def by_onnx_runtime(g):
