@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/leftovers.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -120,12 +122,14 @@ static bool write_and_rename(const char *path, const Bytes *parts, size_t count,
     } while (file < 0 && errno == EEXIST);
     if (file < 0)
         return false;
-    if (write_and_close(file, parts, count, is_private) && !rename(temporary, path))
-        return true;
+    leftovers_add(temporary);
+    bool written = write_and_close(file, parts, count, is_private) && !rename(temporary, path);
     int cause = errno;
-    unlink(temporary);
+    if (!written)
+        unlink(temporary);
+    leftovers_forget(temporary);
     errno = cause;
-    return false;
+    return written;
 }
 
 bool file_write(const char *path, const Bytes *parts, size_t count, Error *error) {

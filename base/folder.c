@@ -1,6 +1,8 @@
 #define _GNU_SOURCE // nftw
 #include "base/folder.h"
 
+#include "base/leftovers.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
@@ -27,7 +29,9 @@ const char *folder_make_temporary(Arena *arena, Error *error) {
     if (!parent || !*parent)
         parent = "/tmp";
     const char *path = mkdtemp(arena_format(arena, "%s/optima-XXXXXX", parent));
-    if (!path)
+    if (path)
+        leftovers_add(path);
+    else
         error_set(error,
                   "%s: cannot make a temporary folder: %s\n"
                   "  set TMPDIR to a folder that you can write to",
@@ -43,6 +47,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 void folder_remove(const char *path) {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    leftovers_forget(path);
 }
 
 bool folder_list(Arena *arena, const char *path, const char *suffix, Strings *names, Error *error) {

@@ -6,7 +6,7 @@
 
 // Makes a folder that only its owner may enter, and those above it. It may exist already.
 bool folder_make(const char *path, Error *error);
-// Makes a private folder under $TMPDIR.
+// Makes a private folder under $TMPDIR, which is one of the leftovers until it is removed.
 const char *folder_make_temporary(Arena *arena, Error *error);
 // Removes a folder with all that is in it, following no link.
 void folder_remove(const char *path);

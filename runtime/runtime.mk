@@ -7,7 +7,7 @@ SONAME = liboptima.so.1
 OBJECTS_core := $(call objects_under,runtime/core runtime/drivers runtime/support) \
     $(OBJ)/runtime/trust/minisign.o
 OBJECTS_run := $(call objects_under,runtime/run runtime/host) $(OBJ)/runtime/trust/key.o \
-    $(patsubst %,$(OBJ)/base/%.o,arena error file list options suggest table text utf8)
+    $(patsubst %,$(OBJ)/base/%.o,arena error file leftovers list options suggest table text utf8)
 
 all: runtime
 runtime: $(BUILD)/bin/optima-run $(BUILD)/lib/liboptima.so $(BUILD)/lib/liboptima.a \

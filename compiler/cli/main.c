@@ -1,4 +1,5 @@
 // The `optima` command.
+#include "base/leftovers.h"
 #include "compiler/cli/commands.h"
 #include "compiler/tune/trials.h"
 
@@ -23,5 +24,6 @@ int main(int argc, char **argv) {
         .commands = COMMANDS,
         .command_count = COUNT_OF(COMMANDS),
     };
+    leftovers_watch();
     return tool_run(&tool, argc, argv);
 }

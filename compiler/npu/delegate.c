@@ -1,6 +1,7 @@
 // Splits the graph, and offers each part to its toolchain. A refusal teaches something of a node,
 // after which the graph is split again; no list of nodes is offered twice.
 #include "base/folder.h"
+#include "base/leftovers.h"
 #include "compiler/graph/build.h"
 #include "compiler/graph/runs.h"
 #include "compiler/npu/npu.h"
@@ -282,6 +283,7 @@ static bool write_partitions(Delegation *d) {
         return error_set(d->error, "--emit partitions: no node goes to an NPU");
     if (!mkdtemp(outer))
         return error_set(d->error, "%s: cannot write: %s", output, strerror(errno));
+    leftovers_add(outer);
     const char *draft = arena_format(arena, "%s/draft", outer);
     bool ok = make_plain_folder(draft, d->error);
     for (size_t i = 0; ok && i < d->partitions.count; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/folder.h"
+#include "base/leftovers.h"
 #include "compiler/tune/search.h"
 #include "compiler/verify/self_test.h"
 
@@ -15,7 +16,7 @@
 #define EXPLORING_SHARE 0.8 // of the time for trials; the rest makes sure of the best
 enum { TRIALS_BETWEEN_DEFAULTS = 6, FINAL_ROUNDS = 3, FIRST_ANSWER_SECONDS = 600 };
 
-static volatile sig_atomic_t stop_signal; // that has arrived, or 0
+static volatile sig_atomic_t is_interrupted;
 
 typedef struct Tuner {
     Arena *arena;
@@ -33,14 +34,16 @@ typedef struct Tuner {
     Error *error;
 } Tuner;
 
+// A second Ctrl-C ends the compiler.
 static void interrupt(int signal) {
-    stop_signal = signal;
+    if (is_interrupted)
+        leftovers_remove_and_stop(signal);
+    is_interrupted = true;
 }
 
 static bool gives_up(void *context) {
     const Tuner *t = context;
-    return (stop_signal && (t->heeds_interrupt || stop_signal != SIGINT))
-           || clock_seconds() > t->give_up;
+    return (is_interrupted && t->heeds_interrupt) || clock_seconds() > t->give_up;
 }
 
 #define NOTE(t, ...) LIST_PUSH((t)->arena, (t)->notes, arena_format((t)->arena, __VA_ARGS__))
@@ -124,7 +127,7 @@ static bool begin_search(Tuner *t, const TuneOptions *tuning, const Records *ear
     }
     if (end == TRIAL_MEASURED)
         t->search = search_new(t->arena, &t->defaults, &first, earlier);
-    return end == TRIAL_MEASURED || stop_signal || error_prepend(t->error, "cannot tune: ");
+    return end == TRIAL_MEASURED || is_interrupted || error_prepend(t->error, "cannot tune: ");
 }
 
 // Searching
@@ -158,7 +161,7 @@ static double last_trial_end(const Tuner *t) {
 
 static void search_until_due(Tuner *t, bool shows_lines) {
     double begun = clock_seconds();
-    for (int count = 0; !stop_signal; count++) {
+    for (int count = 0; !is_interrupted; count++) {
         double now = clock_seconds();
         t->give_up = last_trial_end(t);
         bool explores = !count || now < begun + EXPLORING_SHARE * (t->give_up - begun);
@@ -179,7 +182,8 @@ static void search_until_due(Tuner *t, bool shows_lines) {
 // Each bundle's least time, for each number of threads. False unless both were measured.
 static bool race(Tuner *t, const char *tuned, const Sites *sites, Measurement least[2]) {
     for (int round = 0; round < 2 * FINAL_ROUNDS; round++) {
-        if (round >= 2 && (stop_signal || clock_seconds() + t->measuring + t->compiling > t->end))
+        if (round >= 2
+            && (is_interrupted || clock_seconds() + t->measuring + t->compiling > t->end))
             break;
         Measurement now, *best = &least[round % 2];
         if (measure(t, round % 2 ? tuned : t->default_bundle, round % 2 ? sites : &t->defaults,
@@ -274,23 +278,12 @@ bool tune_model(const CompileOptions *options, const TuneOptions *tuning, const 
     t.default_bundle = arena_format(arena, "%s/default.optb", t.folder);
     t.bench = (Bench){tuning->trials, target->cores, gives_up, .context = &t};
 
-    // A second Ctrl-C ends the compiler. The other signals do once the trials have been deleted.
-    struct sigaction heed = {.sa_handler = interrupt, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    struct sigaction terminating, hanging_up;
-    sigaction(SIGINT, &heed, NULL);
-    sigaction(SIGTERM, &heed, &terminating);
-    sigaction(SIGHUP, NULL, &hanging_up);
-    if (hanging_up.sa_handler != SIG_IGN) // as it is under nohup
-        sigaction(SIGHUP, &heed, NULL);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
     bool ok = begin_search(&t, tuning, earlier);
-    if (t.search)
+    if (t.search) {
         search_until_due(&t, options->shows_progress);
-    if (t.search && (!stop_signal || stop_signal == SIGINT))
         conclude(&t, result);
+    }
     folder_remove(t.folder);
-    sigaction(SIGTERM, &terminating, NULL);
-    sigaction(SIGHUP, &hanging_up, NULL);
-    if (stop_signal && stop_signal != SIGINT)
-        raise(stop_signal);
     return ok;
 }

@@ -4,6 +4,7 @@
 #undef optima_backend
 
 #include <signal.h>
+#include <unistd.h>
 
 static char fault[65];
 
@@ -25,6 +26,10 @@ static OptimaBackendResult compile_badly(const OptimaBackendDevice *device,
             optima_backend_fail(error, OPTIMA_ERROR_UNSUPPORTED, "that is too much");
             return OPTIMA_BACKEND_REFUSED;
         }
+    if (has("stuck")) {
+        fprintf(stderr, "%s\n", partition->folder);
+        pause();
+    }
     if (has("no-licence"))
         optima_backend_fail(error, OPTIMA_ERROR_UNSUPPORTED, "the licence has expired");
     return has("no-licence") || has("silent") ? OPTIMA_BACKEND_FAILED

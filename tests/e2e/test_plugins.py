@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 import graphs
 import numpy as np
@@ -209,6 +211,29 @@ def test_a_partition_that_is_too_large_is_cut(optima, optima_run):
 def test_a_toolchain_that_fails(optima, fault, cause):
     message = compile_failure(optima, RELU, faulty(optima, fault))
     assert f'accelerator "npu" (plug-in faulty), from node "only" on: {cause}' in message
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_stopping_a_stuck_toolchain_leaves_nothing(optima, tmp_path, monkeypatch, stop):
+    scratch, kept = tmp_path / "scratch", tmp_path / "kept"
+    scratch.mkdir()
+    kept.mkdir()
+    (kept / "file").touch()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    command = ["env", "--default-signal", optima.path, "compile", save_text(optima, RELU)]
+    command += ["-o", "model.optb", faulty(optima, "stuck")]
+    with subprocess.Popen(command, cwd=optima.folder, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            folder = Path(process.stderr.readline().strip())
+            assert folder.is_relative_to(scratch)
+            (folder / "link").symlink_to(kept)
+            for i in range(300):
+                (folder / f"work/{i % 7}/{i:0200}").mkdir(parents=True)
+        finally:
+            process.send_signal(stop)
+        assert process.wait(60) == -stop
+    assert not [*scratch.iterdir(), *optima.folder.glob("*.optb")]
+    assert (kept / "file").exists()
 
 
 @pytest.mark.parametrize(

@@ -114,14 +114,17 @@ def test_with_no_time_it_compiles_the_defaults_and_keeps_the_records(optima):
     assert chosen_trips(optima, arguments) == 4
 
 
-def test_sigterm_leaves_nothing_behind(optima, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_stopping_it_leaves_nothing_behind(optima, tmp_path, stop):
     (tmp_path / "scratch").mkdir()
     command = [optima.path, *wasteful(optima, [*range(4, 400)]), "--tune=3000", "--progress"]
     options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path / "scratch")}}
     with subprocess.Popen([*command, "-o", "m.optb"], stderr=subprocess.PIPE, **options) as process:
         assert b"tuning" in process.stderr.readline()
-        process.terminate()
-        assert process.wait(120) == -signal.SIGTERM
+        while process.poll() is None:
+            process.send_signal(stop)
+            time.sleep(0.001)
+        assert process.returncode == -stop
     assert not [*tmp_path.glob("scratch/*"), *tmp_path.glob("*.optb")]
 
 
