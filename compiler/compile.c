@@ -6,6 +6,7 @@
 #include "compiler/partition/partition.h"
 #include "compiler/partition/placement.h"
 #include "compiler/passes/bind.h"
+#include "compiler/passes/branches.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/state.h"
 #include "compiler/stage/own_layers.h"
@@ -77,11 +78,20 @@ static bool rewrite(Compiler *c, Rewriting how) {
            && (!has_places || graph_skip_copies(graph, c->error)) && infer_graph(&c->stage);
 }
 
+// A toolchain is offered no subgraph, and some models are one If from end to end.
+static bool open_branches(Compiler *c) {
+    while (inline_known_branches(c->stage.graph))
+        if (!graph_tidy(c->stage.graph, c->error) || !infer_graph(&c->stage))
+            return false;
+    return true;
+}
+
 // Toolchains take standard operators, so they choose before any layer of Optima's own is made.
 static bool split_for_plugins(Compiler *c) {
     Stage *stage = &c->stage;
-    return infer_as_given(c) && upgrade_where_possible(stage->graph, c->error) && infer_graph(stage)
-           && place(c) && rewrite(c, REWRITE_FOR_EXPORT)
+    return infer_as_given(c) && place(c) && open_branches(c)
+           && upgrade_where_possible(stage->graph, c->error) && infer_graph(stage)
+           && rewrite(c, REWRITE_FOR_EXPORT)
            && delegate_nodes(stage->graph, c->target, c->options, compile_model, c->error)
            && infer_graph(stage);
 }

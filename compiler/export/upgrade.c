@@ -271,8 +271,10 @@ static void change_node(Graph *graph, Node *node) {
         move_attribute(graph, node, &MOVES[i]);
     LIST_EACH (attribute, &node->attributes)
         mend_kind(graph, node, attribute);
+    size_t first_new = graph->nodes.count;
     if (result_of(node))
         upgrade_meaning(&(Builder){graph, node->name}, node, result_of(node));
+    graph_place_like(graph, first_new, node);
     node->opset = needed_opset(graph, node);
 }
 

@@ -70,6 +70,14 @@ void node_add_result(Graph *graph, Node *node, Edge *edge) {
         edge->producer = node;
 }
 
+void graph_place_like(Graph *graph, size_t first, const Node *node) {
+    for (size_t i = first; i < graph->nodes.count; i++) {
+        graph->nodes.items[i]->device = node->device;
+        graph->nodes.items[i]->is_placed = node->is_placed;
+        graph->nodes.items[i]->reason = node->reason;
+    }
+}
+
 void graph_replace_uses(Graph *graph, Edge *old, Edge *replacement) {
     if (old == replacement)
         return;

@@ -10,6 +10,11 @@ enum { BUILDER_OPSET = 21 };
 Graph *graph_new(Arena *arena, const char *format);
 // Shares the constants' data and the subgraphs.
 Graph *graph_copy(const Graph *graph);
+// Adds copies of the nodes of `other`. `twins` has a place for each of its edges, by id: those that
+// are set stand in for them, and the rest are filled with copies.
+void graph_append(Graph *graph, const Graph *other, Edge **twins);
+// Gives the nodes from position `first` on the device of `node`, and the reason for it.
+void graph_place_like(Graph *graph, size_t first, const Node *node);
 
 // Of no type and unknown rank.
 Edge *graph_add_edge(Graph *graph, const char *name);

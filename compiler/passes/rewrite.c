@@ -55,12 +55,10 @@ static void sweep(Graph *graph, Pattern *pattern, bool notes_sources) {
             continue;
         size_t first_new = graph->nodes.count;
         pattern(&(Builder){graph, root->name}, root);
+        graph_place_like(graph, first_new, root);
         for (size_t j = first_new; j < graph->nodes.count; j++) {
             Node *made = graph->nodes.items[j];
             mark_constants(made);
-            made->device = root->device;
-            made->is_placed = root->is_placed;
-            made->reason = root->reason;
             made->sources = root->sources;
         }
         if (notes_sources && graph->nodes.count > first_new)

@@ -152,6 +152,39 @@ def test_a_branch_between_partitions(optima, optima_run):
     assert [device for device, _ in partitions(optima)] == ["npu", "cpu", "npu"]
 
 
+KNOWN_BRANCHES = """(float[n, 6] x) => (y, z, same) {
+    size = Shape<end=1>(x)
+    is_three = Equal(size, three)
+    [outer] a, b, same = If(is_three) <
+        then_branch = t () => (c, d, e) {
+            [product] c = MatMul(x, w)
+            is_not = Not(is_three)
+            [inner] d = If(is_not) <then_branch = tt () => (f) { [never] f = Sin(c) },
+                                    else_branch = te () => (f) { [nested] f = Relu(c) }>
+            e = Identity(x) },
+        else_branch = e () => (c, d, e) { [other] c = MatMul(x, w) d = Identity(c) e = Cos(x) }>
+    [sum] y = Add(a, b)
+    [next] z = If(is_three) <then_branch = u () => (c) { [square] c = Mul(b, b) },
+                             else_branch = v () => (c) { c = Identity(b) }> }"""
+
+
+@pytest.mark.parametrize(
+    ("size", "taken"), [(3, ["product", "nested", "sum", "square"]), (2, ["other", "sum"])]
+)
+def test_a_known_branch_goes_to_the_npu(optima, optima_run, size, taken):
+    options = [toy(optima), f"--dim=n={size}"]
+    check(optima, optima_run, KNOWN_BRANCHES, *options, inputs=[normal(size, 6)], three=[3])
+    on_npu = [sorted(nodes) for device, nodes in partitions(optima) if device == "npu"]
+    assert on_npu == [sorted(taken)]
+
+
+def test_a_known_branch_has_the_place_of_its_if(optima, optima_run):
+    options = [toy(optima), "--dim=n=3", "--place=outer=cpu"]
+    check(optima, optima_run, KNOWN_BRANCHES, *options, three=[3])
+    devices = {node: device for device, nodes in partitions(optima) for node in nodes}
+    assert devices == {"product": "cpu", "nested": "cpu", "sum": "npu", "square": "npu"}
+
+
 @pytest.mark.parametrize(
     "seed", [0, 1, 2, *[pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 90)]]
 )
