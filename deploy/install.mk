@@ -12,6 +12,8 @@ VERSION := $(shell sed -n 's/.*OPTIMA_VERSION_TEXT "\(.*\)"/\1/p' base/version.h
 PYTHON_RELEASE = $(shell python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 PYTHON_FOLDER ?= $(if $(filter /usr,$(PREFIX)),python3/dist-packages,python$(PYTHON_RELEASE)/$(if \
     $(filter /usr/local,$(PREFIX)),dist,site)-packages)
+# torch.compile finds its back ends there. With no version in its name, an upgrade replaces it.
+PYTHON_METADATA = $(ROOT)/lib/$(PYTHON_FOLDER)/optima_inference.dist-info
 
 PARTS = runtime agent $(if $(CROSS),,compiler server)
 PROGRAMS_runtime = optima-run
@@ -59,6 +61,10 @@ install-runtime: runtime
 	@$(call put_filled,lib/cmake/Optima,OptimaConfigVersion.cmake)
 	@set -e; for file in $$(cd runtime/python && find optima -name '*.py' -o -name py.typed); do \
 	    install -D -m 644 runtime/python/$$file '$(ROOT)/lib/$(PYTHON_FOLDER)/'$$file; done
+	@install -d '$(PYTHON_METADATA)'
+	@printf 'Metadata-Version: 2.1\nName: optima-inference\nVersion: $(VERSION)\n' >'$(PYTHON_METADATA)/METADATA'
+	@sed -n '/^\[project.entry-points\./,/^$$/{s/project.entry-points.//;s/"//g;p;}' pyproject.toml \
+	    >'$(PYTHON_METADATA)/entry_points.txt'
 
 install-agent:
 	$(call put_programs,agent)

@@ -4,10 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 
 import onnx
 import pytest
 from onnx import parser
+
+import optima
 
 PROGRAMS = [
     "optima",
@@ -78,6 +81,15 @@ def test_cmake(root, prefix, sources, sh, tmp_path):
 def test_python_finds_its_library_and_its_compiler(prefix, sh):
     (packages,) = prefix.glob("lib/python3*/site-packages")
     assert sh(f"{sys.executable} -c '{COMPILE_AND_RUN}'", PYTHONPATH=packages) == "3.0\n"
+
+
+def test_torch_can_find_the_back_end(prefix):
+    (packages,) = prefix.glob("lib/python3*/site-packages")
+    (found,) = metadata.distributions(name="optima-inference", path=[str(packages)])
+    assert found.version == optima.__version__
+    assert [(entry.group, entry.name, entry.value) for entry in found.entry_points] == [
+        ("torch_dynamo_backends", "optima", "optima.torch:backend")
+    ]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
