@@ -28,11 +28,12 @@ test: setup-test
 	@$(MAKE) test-arm SAMPLE=12
 	@$(MAKE) test-c SAMPLE=30
 	@$(MAKE) test-gpu SAMPLE=60
-	@$(MAKE) SANITIZE=address test-sample SAMPLE='7 --thin'
+	@$(MAKE) SANITIZE=address test-sample SAMPLE='11 --thin'
 	@$(MAKE) test-fuzz
 
 test-long: setup-test
 	@OPTIMA_LONG=1 $(MAKE) test-e2e
+	@$(MAKE) test-fuzz FUZZ_RUNS=100000
 	@$(MAKE) SANITIZE=address test-sample SAMPLE=8
 	@$(MAKE) test-arm SAMPLE=1
 	@$(MAKE) test-arm SAMPLE=8 ARM='$(ARM_LONG)'

@@ -75,7 +75,10 @@ def test_arm_gives_the_bits_of_this_machine(optima, optima_run, emulated, tmp_pa
         assert_agree(run_bundle(emulated(target), inputs), expected)
 
 
-@pytest.mark.parametrize(("name", "compiler"), [("avx-vnni", "clang"), ("avx512-vnni", "gcc")])
+@pytest.mark.parametrize(
+    ("name", "compiler"),
+    [("avx-vnni", "clang"), pytest.param("avx512-vnni", "gcc", marks=pytest.mark.long)],
+)
 def test_vnni_gives_the_same_bits(optima, optima_run, tmp_path, name, compiler):
     """Without that feature, the kernels run as C, which takes the intrinsics' portable bodies."""
     present = VNNI[name][1] in json.loads(optima_run("--describe").stdout)["features"]

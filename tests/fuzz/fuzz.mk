@@ -6,6 +6,7 @@
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600
+FUZZ_RUNS ?= 20000
 FUZZ_LIMIT ?= -max_total_time=$(FUZZ_SECONDS)
 SEEDS_bundle = optb
 SEEDS_networkx = json
@@ -18,7 +19,7 @@ fuzz: setup-test
 
 test-fuzz:
 	@rm -rf $(BUILD)/fuzz/corpus
-	@$(MAKE) fuzz FUZZ_LIMIT='-runs=100000 -seed=1'
+	@$(MAKE) fuzz FUZZ_LIMIT='-runs=$(FUZZ_RUNS) -seed=1'
 
 run-fuzzers: $(FUZZERS:%=$(BUILD)/fuzzers/%.run)
 
